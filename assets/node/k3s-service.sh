@@ -29,6 +29,13 @@ k3s_note() {
 # Hashes file $1 as sha256sum does, which on many systems leaves the processor's SHA instructions unused.
 k3s_digest() { openssl dgst -sha256 -r <"$1" 2>/dev/null || sha256sum <"$1"; }
 
+# Copies the input to file $1. Behind the usual 64 KB pipe, sshd falls behind its own reads, and then spends
+# more time on growing its buffer than on decrypting. Only Perl can widen a pipe (1031 is F_SETPIPE_SZ).
+k3s_receive() {
+	! have perl || perl -e 'fcntl STDIN, 1031, 1 << 20' 2>/dev/null || :
+	cat >"$1"
+}
+
 # Receives the binary beside its final place, and keeps it only if its digest is $1.
 k3s_stage() {
 	make_dir /usr/local/bin 755
@@ -36,7 +43,7 @@ k3s_stage() {
 	! exists $k3s_staged.part || rm -f $k3s_staged.part
 	# Hashing the file afterwards costs less than tee's small writes. A full disk fails cat.
 	received=failed
-	if cat >$k3s_staged.part && chmod 755 $k3s_staged.part; then
+	if k3s_receive $k3s_staged.part && chmod 755 $k3s_staged.part; then
 		to_disk $k3s_staged.part &
 		received=$(k3s_digest $k3s_staged.part)
 		wait $!

@@ -9,7 +9,7 @@ receive_images() {
 	make_dir "$1/agent/images" 700
 	part=$1/agent/.k3s-wizard-images.part
 	received=failed
-	! cat >"$part" || received=$(k3s_digest "$part")
+	! k3s_receive "$part" || received=$(k3s_digest "$part")
 	if [ "${received%% *}" != "$3" ]; then
 		rm -f "$part"
 		exit 65

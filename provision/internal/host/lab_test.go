@@ -16,6 +16,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/k3s-wizard/k3s-wizard/assets"
 	"github.com/k3s-wizard/k3s-wizard/provision/internal/facts"
 	"github.com/k3s-wizard/k3s-wizard/provision/internal/host"
 	"github.com/k3s-wizard/k3s-wizard/provision/internal/remote"
@@ -53,6 +54,7 @@ func TestOnALabHost(t *testing.T) {
 
 	t.Run("systems", h.systems)
 	t.Run("reboot before the edit", h.rebootBeforeTheEdit)
+	t.Run("receiving", h.receiving)
 	for name, toolDir := range map[string]string{"GNU": gnuTools, "BusyBox": busyBoxTools} {
 		t.Run(name, func(t *testing.T) {
 			t.Run("first ledger format", func(t *testing.T) { h.firstLedgerFormat(t, toolDir) })
@@ -113,6 +115,18 @@ func wantSame(t *testing.T, before, after string) {
 	t.Helper()
 	if before != after {
 		t.Error(textdiff.Unified("want", "got", before, after))
+	}
+}
+
+// receiving gets every byte with Perl, without it and with a broken one. Only the first widens the pipe.
+func (h labHost) receiving(t *testing.T) {
+	const sent = "\x00k3s\n\xff"
+	for setting, pipe := range map[string]int{"": 1 << 20, "PATH=" + busyBoxTools: 1 << 16, "export PERL5OPT=-MMissing": 1 << 16} {
+		script := host.Library() + assets.Node("k3s-service.sh") +
+			"cat | { (" + setting + "\nk3s_receive /dev/shm/received); cat /dev/shm/received; perl -e 'print 0 + fcntl STDIN, 1032, 0'; }"
+		if got := run(t, h.shell(), remote.Command{Script: script, Stdin: strings.NewReader(sent)}); got != fmt.Sprint(sent, pipe) {
+			t.Errorf("with %q, the content and the pipe's size are %q", setting, got)
+		}
 	}
 }
 
