@@ -102,6 +102,10 @@ func (s Service) Stage(ctx context.Context, binary io.Reader, sha256 string) err
 		return finding.Errorf(CodeUpload, "the k3s binary did not arrive whole, and was discarded").
 			WithFix("Apply again. If it recurs, check the node's disk and memory.").WithEvidence(strings.TrimSpace(exit.Stderr))
 	}
+	if err == nil {
+		// The upload has used up the root shell. Its successor starts now, and not in the node's turn, when others wait.
+		_, _ = s.Runner.Run(ctx, remote.Command{Tidy: true})
+	}
 	return err
 }
 
