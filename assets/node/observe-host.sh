@@ -4,6 +4,9 @@
 # First, so that no script can end unseen between its changes and our look at them.
 section at-work
 grep -Hsx -e k3s-wizard-step -e k3s-wizard-wipe "$root"/proc/[0-9]*/comm
+# What comes before the clock is acted on at once, while the rest is gathered.
+text_section ledger-owner "$root/var/lib/k3s-wizard/cluster"
+file_section kubeconfig "$root/etc/rancher/k3s/k3s.yaml"
 section clock
 date +%s
 section uname
@@ -194,5 +197,4 @@ observe_files() {
 }
 with_lines observe_files "$asked_files"
 
-text_section ledger-owner "$root/var/lib/k3s-wizard/cluster"
 file_section ledger "$root/var/lib/k3s-wizard/ledger"

@@ -81,12 +81,11 @@ fi
 [ ! -s "$k3s_data/server/db/state.db" ] || section k3s-sqlite
 [ ! -s "$k3s_data/agent/client-kubelet.crt" ] || section k3s-joined
 [ ! -s /etc/rancher/node/password ] || section k3s-node-password
-file_section k3s-token "$k3s_data/server/token"
-file_section k3s-agent-token "$k3s_data/server/agent-token"
-file_section k3s-kubeconfig /etc/rancher/k3s/k3s.yaml
+text_section k3s-token "$k3s_data/server/token"
+text_section k3s-agent-token "$k3s_data/server/agent-token"
 file_section k3s-record $k3s_state/profile.json
-file_section k3s-settled $k3s_state/settled
-file_section k3s-pending $k3s_state/pending
+text_section k3s-settled $k3s_state/settled
+text_section k3s-pending $k3s_state/pending
 file_section k3s-unfinished $k3s_state/unfinished
 
 if [ -f /run/k3s-wizard.lock ] && read -r pid beat _ </run/k3s-wizard.lock && [ -d "/proc/$pid" ]; then

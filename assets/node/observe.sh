@@ -22,8 +22,9 @@ file_section() {
 # The same for a few lines of text, without the cost of a process.
 text_section() {
 	if [ -f "$2" ] && [ -r "$2" ]; then
-		section "$1"
-		while IFS= read -r line || [ -n "$line" ]; do printf '%s\n' "$line"; done <"$2"
+		text=$1
+		while IFS= read -r line || [ -n "$line" ]; do text=$text$newline$line; done <"$2"
+		section "$text"
 	fi
 }
 

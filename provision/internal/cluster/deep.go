@@ -21,7 +21,7 @@ func (s *Session) observe(ctx context.Context, conn *remote.Conn, q facts.Query)
 	stands := earlier.seen != nil && reflect.DeepEqual(earlier.asked, q)
 	asked := q
 	q.DeepIfBlank = !stands
-	seen, err := facts.Observe(ctx, conn, q)
+	seen, err := facts.ObserveEagerly(ctx, conn, q, func(g facts.Glimpse) { s.connectEarly(ctx, conn, g) })
 	switch {
 	case err != nil || seen.Ledger.Cluster != "" || seen.K3s.Installed:
 	case stands:

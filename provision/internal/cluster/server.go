@@ -42,6 +42,7 @@ func (s *Session) Server(ctx context.Context, n Node, dataDir string) (*Server, 
 		server := &Server{conn: conn, dataDir: dataDir}
 		if held := n.Host.K3s; held.Token != "" {
 			server.kubeconfig, server.tokens = held.Kubeconfig, k3s.TokensOf(held.Token, held.AgentToken)
+			server.client = s.early[conn].clientFor(held.Kubeconfig)
 		}
 		s.servers[n.Name] = server
 	}

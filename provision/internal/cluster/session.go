@@ -54,12 +54,17 @@ type Session struct {
 	mu      sync.Mutex
 	conns   map[string]func() (*remote.Conn, error)
 	servers map[string]*Server
-	deep    sync.Map // *remote.Conn to deepLook
+	// early holds the APIs that were connected to during a host's first look.
+	early map[*remote.Conn]earlyAPI
+	deep  sync.Map // *remote.Conn to deepLook
 }
 
 // NewSession prepares to log in to the profile's hosts.
 func NewSession(p profile.Profile, login Login) *Session {
-	return &Session{login: login, written: p, conns: map[string]func() (*remote.Conn, error){}, servers: map[string]*Server{}}
+	return &Session{
+		login: login, written: p,
+		conns: map[string]func() (*remote.Conn, error){}, servers: map[string]*Server{}, early: map[*remote.Conn]earlyAPI{},
+	}
 }
 
 // Conn returns the connection to a node, logging in the first time.

@@ -20,15 +20,16 @@ import (
 // probeLimit keeps the probe of a large pool inside the kernel's neighbour table.
 const probeLimit = 256
 
+func runsServer(n Node) bool { return n.IsServer() && n.Member && n.Host.K3s.Running }
+
 // AskAPI finds out which servers are serving, and lists the cluster's members through one of them.
 func (s *Session) AskAPI(ctx context.Context, state *State) {
 	clients := make([]*kube.Client, len(state.Nodes))
 	lists := make([]map[string]Member, len(state.Nodes))
-	runs := func(n Node) bool { return n.IsServer() && n.Member && n.Host.K3s.Running }
-	first := slices.IndexFunc(state.Nodes, runs)
+	first := slices.IndexFunc(state.Nodes, runsServer)
 	var all sync.WaitGroup
 	for i, n := range state.Nodes {
-		if !runs(n) {
+		if !runsServer(n) {
 			continue
 		}
 		all.Go(func() {
@@ -95,6 +96,8 @@ func (s *Session) Study(ctx context.Context, state *State, store *artifact.Store
 		}
 	}
 	s.lookAtHypervisors(ctx, state, note)
+	ahead := s.readAddonsAhead(ctx, state, store)
+	defer ahead.abandon()
 	s.AskAPI(ctx, state)
 	s.askEtcd(ctx, state)
 	if err := state.chooseVersion(ctx, store, earlier); err != nil {
@@ -104,7 +107,7 @@ func (s *Session) Study(ctx context.Context, state *State, store *artifact.Store
 	} else {
 		var all sync.WaitGroup
 		all.Go(func() { note(state.fetchDigests(ctx, store)) })
-		all.Go(func() { note(state.planAddons(ctx, store)) })
+		all.Go(func() { note(state.planAddons(ctx, store, ahead)) })
 		all.Wait()
 		findings = append(findings, state.findImages(ctx, store.Bundle())...)
 	}
@@ -221,21 +224,4 @@ func (s *State) Inputs(n Node, join k3s.Join) k3s.Inputs {
 		Addons: addon.Settings(s.Profile), Host: host.K3sSettings(n.Node), Kept: s.Kept(n),
 		FirstLabels: addon.NodeLabels(addon.Cluster{Profile: s.Profile, Nodes: s.Profile.Nodes}, n.Node.Node),
 	}
-}
-
-func (s *State) planAddons(ctx context.Context, store *artifact.Store) (err error) {
-	if err := s.lacksPeerPasswords(); err != nil {
-		return err
-	}
-	if s.Packages, err = addon.Render(ctx, addon.Cluster{Profile: s.Profile, Nodes: s.Profile.Nodes}, store); err != nil {
-		return err
-	}
-	var installed addon.Installed
-	if s.API != nil {
-		if installed, err = addon.Observe(ctx, s.API, s.Packages); err != nil {
-			return err
-		}
-	}
-	s.Addons = addon.Plan(s.Packages, installed)
-	return nil
 }

@@ -27,7 +27,7 @@ const CodeNoSuchNode finding.Code = "no-such-node"
 func (n Node) Label() string { return cmp.Or(n.Name, n.Address) }
 
 // Survey logs in to every host at once, looks at each, and works out which cluster they
-// belong to and what the profile means for it. It does not ask the API. A node that could not
+// belong to and what the profile means for it. It does not wait for the API. A node that could not
 // be reached has a finding unless it is one of those to skip.
 func (s *Session) Survey(ctx context.Context, skip []string) (*State, finding.List) {
 	state := &State{Profile: s.written.WithDefaults(), Nodes: make([]Node, len(s.written.Nodes))}

@@ -106,7 +106,7 @@ func parseK3s(s sections) K3s {
 		NodePassword: s.has("k3s-node-password"),
 		Token:        s.text("k3s-token"),
 		AgentToken:   s.text("k3s-agent-token"),
-		Kubeconfig:   []byte(s["k3s-kubeconfig"]),
+		Kubeconfig:   []byte(s["kubeconfig"]),
 		Record:       []byte(s["k3s-record"]),
 		Pending:      ParsePending(s.text("k3s-pending")),
 		Unfinished:   parseUnfinished(s.text("k3s-unfinished")),

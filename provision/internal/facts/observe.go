@@ -36,6 +36,11 @@ type Query struct {
 
 // Observe looks at a host.
 func Observe(ctx context.Context, runner remote.Runner, q Query) (*Host, error) {
+	return ObserveEagerly(ctx, runner, q, nil)
+}
+
+// ObserveEagerly also calls early, which must not block, as soon as the look's first part has come.
+func ObserveEagerly(ctx context.Context, runner remote.Runner, q Query, early func(Glimpse)) (*Host, error) {
 	vars := map[string]string{
 		"data_dir":       cmp.Or(q.DataDir, DefaultDataDir),
 		"asked_modules":  joinLines(q.Modules),
@@ -58,7 +63,7 @@ func Observe(ctx context.Context, runner remote.Runner, q Query) (*Host, error) 
 		scripts = append(scripts, "observe-probe.sh")
 	}
 	began := time.Now()
-	s, err := look(ctx, runner, vars, append(scripts, "observe-k3s.sh")...)
+	s, err := look(ctx, runner, vars, early, append(scripts, "observe-k3s.sh")...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,21 +78,27 @@ func Probe(ctx context.Context, runner remote.Runner, addresses []netip.Addr) ([
 	if len(addresses) == 0 {
 		return nil, nil
 	}
-	s, err := look(ctx, runner, map[string]string{"asked_probe": joinLines(addresses)}, "observe-probe.sh")
+	s, err := look(ctx, runner, map[string]string{"asked_probe": joinLines(addresses)}, nil, "observe-probe.sh")
 	return parseAnswers(s, addresses), err
 }
 
-func look(ctx context.Context, runner remote.Runner, vars map[string]string, scripts ...string) (sections, error) {
+func look(ctx context.Context, runner remote.Runner, vars map[string]string, early func(Glimpse), scripts ...string) (sections, error) {
 	mark := rand.Text()
 	vars["mark"] = mark
 	script := assets.Node("observe.sh")
 	for _, name := range scripts {
 		script += assets.Node(name)
 	}
-	output, err := runner.Run(ctx, remote.Command{Script: compact(script) + "\nsection end\n", Vars: vars, Tidy: true})
+	command := remote.Command{Script: compact(script) + "\nsection end\n", Vars: vars, Tidy: true}
+	streamed := &glimpser{mark: mark, tell: early}
+	if early != nil {
+		command.Stdout = streamed
+	}
+	output, err := runner.Run(ctx, command)
 	if err != nil {
 		return nil, fmt.Errorf("looking at the host: %w", err)
 	}
+	output = append(output, streamed.output...)
 	s := splitSections(string(output), mark)
 	if !s.has("end") {
 		return nil, fmt.Errorf("looking at the host: its answer stopped after %d bytes", len(output))

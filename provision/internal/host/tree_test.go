@@ -116,5 +116,9 @@ func (tr tree) Run(ctx context.Context, cmd remote.Command) ([]byte, error) {
 		return nil, errors.New("the look would leave the tree")
 	}
 	output, err := tr.shell.Run(ctx, cmd)
-	return bytes.ReplaceAll(output, []byte(tr.root), nil), err
+	if output = bytes.ReplaceAll(output, []byte(tr.root), nil); cmd.Stdout == nil {
+		return output, err
+	}
+	_, unwritten := cmd.Stdout.Write(output)
+	return nil, errors.Join(err, unwritten)
 }
