@@ -134,7 +134,8 @@ func addresses(s *cluster.State, prune bool) finding.List {
 		f := finding.Errorf(CodeAddressChanged, "this server joined etcd at %s, and is now at %s", n.JoinedIPs()[0], n.NodeIPs[0]).On(n.Name)
 		switch {
 		case !slices.ContainsFunc(s.Holders(), func(other cluster.Node) bool { return other.Serving && !readdressed(s, other) }):
-			findings = append(findings, f.WithFix("Give it its old address back: no other server is serving, so it cannot join again."))
+			findings = append(findings, f.WithFix("It cannot join again while no other server is serving. "+
+				"If it has only just moved, they may be electing a leader: try again in a minute. Otherwise give it its old address back."))
 		case !prune:
 			findings = append(findings, f.WithFix("Give it its old address back, or apply with --prune: it then drops its copy of the datastore, keeps its volumes, and joins again."))
 		}
