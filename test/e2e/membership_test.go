@@ -75,7 +75,7 @@ func TestReplaceServers(t *testing.T) {
 	t.Run("a server's address changes", func(t *testing.T) {
 		const volume, moved = "/var/lib/rancher/k3s/storage/pvc-1/data", 105
 		s.host(t, 5, "mkdir -p $(dirname "+volume+") && echo kept >"+volume)
-		s.host(t, 5, "ip address del "+address(5)+"/24 dev eth0 && ip address add "+address(moved)+"/24 dev eth0 && ip route replace default via 192.168.77.1")
+		s.moveLeader(t, 5, moved, 3, 4)
 		s.write(t, profileFile, strings.Replace(profile, address(5), address(moved), 1))
 		refusal := s.headless(t, "apply", "--yes").want(t, 2).finding(t, "address-changed")
 		if !strings.Contains(refusal.Message, address(5)) || !strings.Contains(refusal.Message, address(moved)) {

@@ -38,12 +38,13 @@ func (s *site) wantWitness(t *testing.T, uid string, servers ...int) {
 	}
 }
 
+const etcdctl = "cd /var/lib/rancher/k3s/server/tls/etcd && /opt/lab/bin/etcdctl --cacert server-ca.crt --cert client.crt --key client.key "
+
 // wantEtcdMembers asks etcd itself, through the first of the hosts, whether exactly those are its voters.
 func (s *site) wantEtcdMembers(t *testing.T, hosts ...int) {
 	t.Helper()
-	const list = `cd /var/lib/rancher/k3s/server/tls/etcd && /opt/lab/bin/etcdctl --endpoints https://127.0.0.1:2379 --cacert server-ca.crt --cert client.crt --key client.key member list`
 	var got, want []string
-	for line := range strings.Lines(s.host(t, hosts[0], list)) {
+	for line := range strings.Lines(s.host(t, hosts[0], etcdctl+"--endpoints https://127.0.0.1:2379 member list")) {
 		fields := strings.Split(strings.TrimSpace(line), ", ")
 		got = append(got, fields[2][:max(0, strings.LastIndex(fields[2], "-"))]+" learner="+fields[len(fields)-1])
 	}
@@ -72,4 +73,23 @@ func (s *site) instances(t *testing.T, hosts ...int) (all []string) {
 		all = append(all, s.instance(t, i))
 	}
 	return all
+}
+
+// moveLeader makes host i etcd's leader, which is the hardest case, and gives it the address of host to.
+// It returns once its peers have elected another.
+func (s *site) moveLeader(t *testing.T, i, to int, peers ...int) {
+	t.Helper()
+	id := strings.Split(s.host(t, i, etcdctl+"--endpoints https://127.0.0.1:2379 endpoint status"), ", ")[1]
+	var endpoints []string
+	for _, server := range append([]int{i}, peers...) {
+		endpoints = append(endpoints, "https://"+address(server)+":2379")
+	}
+	s.host(t, i, etcdctl+"--endpoints "+strings.Join(endpoints, ",")+" move-leader "+id)
+	s.host(t, i, "ip address del "+address(i)+"/24 dev eth0 && ip address add "+address(to)+"/24 dev eth0 && ip route replace default via 192.168.77.1")
+	for _, peer := range peers {
+		server := "--server=https://" + address(peer) + ":6443"
+		// A write needs a leader, while /readyz may still give its earlier answer.
+		s.kubectl(t, server, "annotate", "--overwrite", "configmap", "witness", "through="+address(peer))
+		s.kubectl(t, server, "get", "--raw", "/readyz")
+	}
 }

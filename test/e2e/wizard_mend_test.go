@@ -84,7 +84,7 @@ func TestMenuMendsACluster(t *testing.T) {
 			witness = s.plantWitness(t)
 		}},
 		stage{"a server moves", func(t *testing.T) {
-			s.host(t, 5, "ip address del "+address(5)+"/24 dev eth0 && ip address add "+address(moved)+"/24 dev eth0 && ip route replace default via 192.168.77.1")
+			s.moveLeader(t, 5, moved, 3, 4)
 			w := s.fromMenu(t, "Replace a node", "node-5")
 			w.typeText(string(keyClear) + address(moved) + string(keyEnter))
 			w.seeUnless("enter trust", "enter try again")
