@@ -89,19 +89,13 @@ func look(ctx context.Context, runner remote.Runner, vars map[string]string, ear
 	for _, name := range scripts {
 		script += assets.Node(name)
 	}
-	command := remote.Command{Script: compact(script) + "\nsection end\n", Vars: vars, Tidy: true}
-	streamed := &glimpser{mark: mark, tell: early}
-	if early != nil {
-		command.Stdout = streamed
-	}
-	output, err := runner.Run(ctx, command)
-	if err != nil {
+	answer := &glimpser{mark: mark, tell: early}
+	if _, err := runner.Run(ctx, remote.Command{Script: compact(script) + "\nsection end\n", Vars: vars, Stdout: answer, Tidy: true}); err != nil {
 		return nil, fmt.Errorf("looking at the host: %w", err)
 	}
-	output = append(output, streamed.output...)
-	s := splitSections(string(output), mark)
+	s := splitSections(string(answer.output), mark)
 	if !s.has("end") {
-		return nil, fmt.Errorf("looking at the host: its answer stopped after %d bytes", len(output))
+		return nil, fmt.Errorf("looking at the host: its answer stopped after %d bytes", len(answer.output))
 	}
 	return s, nil
 }

@@ -77,7 +77,8 @@ func TestClockOffsetIgnoresTheRoundTrip(t *testing.T) {
 type cutShort struct{}
 
 func (cutShort) Run(_ context.Context, cmd remote.Command) ([]byte, error) {
-	return []byte("\n" + cmd.Vars["mark"] + " uname\npi-1"), nil
+	_, err := cmd.Stdout.Write([]byte("\n" + cmd.Vars["mark"] + " uname\npi-1"))
+	return nil, err
 }
 
 // Half an answer would make a server look blank.

@@ -82,6 +82,20 @@ func unpack(t *testing.T, file, root string) map[string]string {
 type shell []string
 
 func (s shell) Run(ctx context.Context, cmd remote.Command) ([]byte, error) {
+	output, err := s.output(ctx, cmd)
+	return deliver(cmd, output, err)
+}
+
+// deliver hands a script's output over as a remote.Runner must.
+func deliver(cmd remote.Command, output []byte, err error) ([]byte, error) {
+	if cmd.Stdout == nil {
+		return output, err
+	}
+	_, unwritten := cmd.Stdout.Write(output)
+	return nil, errors.Join(err, unwritten)
+}
+
+func (s shell) output(ctx context.Context, cmd remote.Command) ([]byte, error) {
 	var script string
 	for name, value := range cmd.Vars {
 		script += name + "=" + remote.Quote(value) + "\n"
@@ -115,10 +129,6 @@ func (tr tree) Run(ctx context.Context, cmd remote.Command) ([]byte, error) {
 	if strings.Contains(cmd.Script, "section k3s-") {
 		return nil, errors.New("the look would leave the tree")
 	}
-	output, err := tr.shell.Run(ctx, cmd)
-	if output = bytes.ReplaceAll(output, []byte(tr.root), nil); cmd.Stdout == nil {
-		return output, err
-	}
-	_, unwritten := cmd.Stdout.Write(output)
-	return nil, errors.Join(err, unwritten)
+	output, err := tr.shell.output(ctx, cmd)
+	return deliver(cmd, bytes.ReplaceAll(output, []byte(tr.root), nil), err)
 }
