@@ -36,7 +36,7 @@ type readingAhead struct {
 
 // readAddonsAhead reads through the server that AskAPI will choose if all is well, which saves a round trip.
 func (s *Session) readAddonsAhead(ctx context.Context, state *State, store *artifact.Store) *readingAhead {
-	first := slices.IndexFunc(state.Nodes, runsServer)
+	first := slices.IndexFunc(state.Nodes, Node.RunsServer)
 	// Charts are rendered for k3s's version, and an omitted one is learnt from the API.
 	if first < 0 || state.Profile.K3s.Version == "" || state.lacksPeerPasswords() != nil {
 		return nil

@@ -67,6 +67,9 @@ func (n Node) Reached() bool { return n.Host != nil }
 // IsServer reports whether the profile makes the node a server.
 func (n Node) IsServer() bool { return n.Role == profile.Server }
 
+// RunsServer reports whether it is one of the cluster's servers, and its k3s is up or starting.
+func (n Node) RunsServer() bool { return n.IsServer() && n.Member && n.Host.K3s.Running }
+
 // Service is the k3s service of the node's role.
 func (n Node) Service() facts.Service {
 	if n.IsForeign() {

@@ -20,16 +20,14 @@ import (
 // probeLimit keeps the probe of a large pool inside the kernel's neighbour table.
 const probeLimit = 256
 
-func runsServer(n Node) bool { return n.IsServer() && n.Member && n.Host.K3s.Running }
-
 // AskAPI finds out which servers are serving, and lists the cluster's members through one of them.
 func (s *Session) AskAPI(ctx context.Context, state *State) {
 	clients := make([]*kube.Client, len(state.Nodes))
 	lists := make([]map[string]Member, len(state.Nodes))
-	first := slices.IndexFunc(state.Nodes, runsServer)
+	first := slices.IndexFunc(state.Nodes, Node.RunsServer)
 	var all sync.WaitGroup
 	for i, n := range state.Nodes {
-		if !runsServer(n) {
+		if !n.RunsServer() {
 			continue
 		}
 		all.Go(func() {

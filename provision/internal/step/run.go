@@ -41,10 +41,8 @@ type Run struct {
 // NewRun starts from the servers that were serving when the state was observed.
 func NewRun(session *cluster.Session, state *cluster.State, store *artifact.Store) *Run {
 	r := &Run{Session: session, State: state, Store: store}
-	for _, n := range state.Servers() {
-		if n.Member && n.Host.K3s.Running {
-			r.up = append(r.up, n.Name)
-		}
+	for _, n := range cluster.Select(state.Nodes, cluster.Node.RunsServer) {
+		r.up = append(r.up, n.Name)
 	}
 	return r
 }
