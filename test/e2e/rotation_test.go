@@ -106,8 +106,7 @@ func TestRotationAndRecovery(t *testing.T) {
 		s.wantWitness(t, witness, 4)
 		s.wantEtcdMembers(t, 4)
 
-		s.host(t, 4, "cd "+k3sData+"/server/tls/etcd && /opt/lab/bin/etcdctl --endpoints https://127.0.0.1:2379 --cacert server-ca.crt --cert client.crt --key client.key "+
-			"member add ghost --learner --peer-urls https://"+address(1)+":2380")
+		s.host(t, 4, etcdctl+"--endpoints https://127.0.0.1:2379 member add ghost --learner --peer-urls https://"+address(1)+":2380")
 		s.reimageAll(t, 3)
 		planned := s.headless(t, "plan").want(t, 3).result(t).Changes
 		if !slices.ContainsFunc(planned, func(c change) bool { return c.Step == "evict" && strings.Contains(c.Summary, address(1)) }) {

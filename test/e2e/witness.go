@@ -38,7 +38,7 @@ func (s *site) wantWitness(t *testing.T, uid string, servers ...int) {
 	}
 }
 
-const etcdctl = "cd /var/lib/rancher/k3s/server/tls/etcd && /opt/lab/bin/etcdctl --cacert server-ca.crt --cert client.crt --key client.key "
+const etcdctl = "cd " + k3sData + "/server/tls/etcd && /opt/lab/bin/etcdctl --cacert server-ca.crt --cert client.crt --key client.key "
 
 // wantEtcdMembers asks etcd itself, through the first of the hosts, whether exactly those are its voters.
 func (s *site) wantEtcdMembers(t *testing.T, hosts ...int) {

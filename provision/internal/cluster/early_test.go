@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
@@ -23,6 +24,12 @@ type fakeServer struct {
 	Node
 	conn        *remote.Conn
 	connections atomic.Int32
+}
+
+func kubeconfigFor(url string, ca *x509.Certificate, user string) []byte {
+	encoded := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Raw}))
+	return fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], users: [{name: a, user: %s}],
+  clusters: [{name: a, cluster: {server: %q, certificate-authority-data: %s}}]}`, user, url, encoded)
 }
 
 func newTestSession(t *testing.T) *Session {
@@ -48,12 +55,9 @@ func startServer(t *testing.T, s *Session, name string, answers func(asked strin
 	}
 	api.StartTLS()
 	t.Cleanup(api.Close)
-	ca := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: api.Certificate().Raw}))
-	kubeconfig := fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], users: [{name: a, user: {}}],
-  clusters: [{name: a, cluster: {server: %q, certificate-authority-data: %s}}]}`, api.URL, ca)
 
 	target := remotetest.Start(t, remotetest.Config{}).Target()
-	server.Member, server.Host = true, &facts.Host{K3s: facts.K3s{Running: true, Token: "token", Kubeconfig: kubeconfig}}
+	server.Member, server.Host = true, &facts.Host{K3s: facts.K3s{Running: true, Token: "token", Kubeconfig: kubeconfigFor(api.URL, api.Certificate(), "{}")}}
 	server.Node.Node.Node = profile.Node{
 		Name: name, Role: profile.Server, Address: target.Address, HostKeys: target.Pins,
 		SSH: profile.SSH{User: target.User, Port: target.Port, IdentityFile: target.IdentityFile, ProxyJump: target.ProxyJump},

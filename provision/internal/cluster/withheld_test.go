@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
 	"net/netip"
@@ -161,13 +159,11 @@ func TestLeftOutPeersAreInheritedUnlessTheyHaveAPassword(t *testing.T) {
 func TestAServersKubeconfigGivesOnlyItsAddressAndCertificates(t *testing.T) {
 	api := httptest.NewTLSServer(nil)
 	api.Close()
-	ca := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: api.Certificate().Raw}))
 	for _, user := range []string{
 		`{tokenFile: testdata/record-1.json}`,
 		`{exec: {apiVersion: client.authentication.k8s.io/v1, command: planted, interactiveMode: Never}}`,
 	} {
-		server := &Server{kubeconfig: fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], users: [{name: a, user: %s}],
-  clusters: [{name: a, cluster: {server: "https://[::1]:6443", certificate-authority-data: %s}}]}`, user, ca)}
+		server := &Server{kubeconfig: kubeconfigFor("https://[::1]:6443", api.Certificate(), user)}
 		client, err := server.Client(t.Context())
 		if err != nil {
 			t.Fatal(err)
