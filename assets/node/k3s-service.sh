@@ -30,7 +30,7 @@ k3s_note() {
 k3s_digest() { openssl dgst -sha256 -r <"$1" 2>/dev/null || sha256sum <"$1"; }
 
 # Copies the input to file $1. Behind the usual 64 KB pipe, sshd falls behind its own reads, and then spends
-# more time on growing its buffer than on decrypting. Only Perl can widen a pipe (1031 is F_SETPIPE_SZ).
+# more time on growing its buffer than on decrypting. The shell cannot widen a pipe, but Perl can (1031 is F_SETPIPE_SZ).
 k3s_receive() {
 	! have perl || perl -e 'fcntl STDIN, 1031, 1 << 20' 2>/dev/null || :
 	cat >"$1"
